@@ -33,6 +33,7 @@ parts:
     chapters:
       - file: book/reference/claims
       - file: book/reference/api
+      - file: book/reference/helpers
       - file: book/reference/command
       - file: book/reference/gpu
       - file: book/reference/reproducing

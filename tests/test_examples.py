@@ -15,12 +15,10 @@ import pytest
 import coframe
 
 API_PAGE = (Path(__file__).parents[1] / "book" / "reference" / "api.md").read_text("utf-8")
-PROMISED = re.findall(r"^\.\. auto\w+:: (\S+)", API_PAGE, re.MULTILINE)
-SESSION = "".join(re.findall(r"```pycon\n(.*?)```", API_PAGE, re.DOTALL))
+PROMISED = re.findall(r"^\.\. auto\w+:: ([\w.]+)", API_PAGE, re.MULTILINE)
 
 
 def find_examples():
-    yield doctest.DocTestParser().get_doctest(SESSION, {}, "api.md", "api.md", 0)
     for found in pkgutil.walk_packages(coframe.__path__, "coframe."):
         if not found.name.endswith("__main__"):
             module = importlib.import_module(found.name)
@@ -59,9 +57,11 @@ def test_a_promised_name_has_an_example(name):
         for other in map(pkgutil.resolve_name, PROMISED)
         if getattr(other, "__annotations__", {}).get("return") is thing
     ]
-    in_docstring = any(">>> " in (inspect.getdoc(each) or "") for each in [thing, *makers])
-    assert in_docstring or f"{name.removeprefix('coframe.')}(" in SESSION
+    assert any(">>> " in (inspect.getdoc(each) or "") for each in [thing, *makers])
 
 
-def test_every_top_level_name_is_in_the_reference():
-    assert {f"coframe.{name}" for name in coframe.__all__} <= set(PROMISED)
+def test_the_exported_names_are_those_in_the_reference():
+    parts = ["frames", "geometry", "io", "learning", "operators", "problems"]
+    modules = [coframe, *(importlib.import_module(f"coframe.{part}") for part in parts)]
+    exported = {getattr(module, name) for module in modules for name in module.__all__}
+    assert exported == set(map(pkgutil.resolve_name, PROMISED))

@@ -26,7 +26,6 @@ LAYERS = {
     "experiments": {"frames", "geometry", "io", "learning", "operators", "plots", "problems"},
     "report": {"io", "learning", "plots"},
     "cli": {"experiments", "io", "learning", "report"},
-    "__main__": {"cli"},
 }
 
 

@@ -2,58 +2,37 @@
 
 A problem is an Equinox module whose parameters are arrays, so `problem.log_density` is a pytree
 and one compiled training step serves every seed of a benchmark.
+
+The names in `__all__` are public. The others serve the rest of the library and the book.
 """
 
-from ._base import AbstractAxialProblem, AbstractProblem
-from ._curved import (
-    MixedSources,
-    linear_mixture,
-    mobius,
-    mobius_then_linear,
-    polar,
-    polar_in_noise,
-    spherical,
-)
-from ._eight_schools import EightSchools, rotated_eight_schools
-from ._funnel import (
-    Banana,
-    Funnel,
-    Mixture,
-    Placed,
-    funnel_and_banana,
-    reflected_funnel,
-    rotated_funnel,
-)
-from ._maps import AbstractMap, Affine, Chain, Inversion, Polar, Reflections, Spherical
-from ._sources import FAMILIES, Family, independent_sources
+from ._base import AbstractProblem
+from ._curved import MixedSources, mobius, polar, spherical
+from ._curved import linear_mixture as linear_mixture
+from ._curved import mobius_then_linear as mobius_then_linear
+from ._curved import polar_in_noise as polar_in_noise
+from ._eight_schools import EightSchools
+from ._eight_schools import rotated_eight_schools as rotated_eight_schools
+from ._funnel import Banana, funnel_and_banana, rotated_funnel
+from ._funnel import Funnel as Funnel
+from ._funnel import Mixture as Mixture
+from ._funnel import Placed as Placed
+from ._funnel import reflected_funnel as reflected_funnel
+from ._maps import Affine as Affine
+from ._maps import Chain as Chain
+from ._maps import Polar as Polar
+from ._sources import FAMILIES as FAMILIES
+from ._sources import Family as Family
+from ._sources import independent_sources as independent_sources
 
 __all__ = [
-    "FAMILIES",
-    "AbstractAxialProblem",
-    "AbstractMap",
     "AbstractProblem",
-    "Affine",
     "Banana",
-    "Chain",
     "EightSchools",
-    "Family",
-    "Funnel",
-    "Inversion",
     "MixedSources",
-    "Mixture",
-    "Placed",
-    "Polar",
-    "Reflections",
-    "Spherical",
     "funnel_and_banana",
-    "independent_sources",
-    "linear_mixture",
     "mobius",
-    "mobius_then_linear",
     "polar",
-    "polar_in_noise",
-    "reflected_funnel",
-    "rotated_eight_schools",
     "rotated_funnel",
     "spherical",
 ]

@@ -24,11 +24,9 @@ class MixedSources(AbstractProblem):
     is then exact up to a constant factor, the mass inside the limits.
 
     Example:
-        >>> from coframe.problems import Inversion, MixedSources, independent_sources
-        >>> inversion = Inversion(centre=jnp.array([4.0, 0.0]), radius=jnp.array(4.0))
-        >>> problem = MixedSources(independent_sources(2, "logistic"), inversion)
-        >>> problem.latents(jnp.array([-8.0, 0.0])).tolist()
-        [2.0, 0.0]
+        >>> from coframe.problems import polar
+        >>> np.allclose(polar().latents(jnp.array([3.0, 0.0])), 0, atol=1e-5)
+        True
     """
 
     sources: AbstractProblem
@@ -83,6 +81,9 @@ class MixedSources(AbstractProblem):
 def mobius(dimension: int, *, key: PRNGKeyArray, family: Family = "log-gamma") -> MixedSources:
     """x = 16 R (z − c) / ‖z − c‖², with R a random orthogonal matrix and c random, of length 4.
 
+    The sources z have mean zero, and standard deviations that fall evenly from 1 to 0.5. Their
+    `family` is "log-gamma", "logistic", "student", "mixture" (of two Gaussians) or "gaussian".
+
     Example:
         >>> from coframe.problems import mobius
         >>> u = mobius(3, key=jax.random.key(0)).directions(jnp.ones(3))
@@ -129,12 +130,12 @@ def mobius_then_linear(
 
 
 def polar(*, family: Family = "log-gamma") -> MixedSources:
-    """An arc in the plane, with angle 0.6 z₁ and radius 3·exp(0.15 z₂).
+    """An arc in the plane, with angle 0.6 z₁ and radius 3·exp(0.15 z₂), for z as in `mobius`.
 
     Example:
         >>> from coframe.problems import polar
-        >>> [round(x, 3) for x in polar().mixing.forward(jnp.zeros(2)).tolist()]
-        [3.0, 0.0]
+        >>> polar().sample(jax.random.key(0), 5).shape
+        (5, 2)
     """
     return MixedSources(independent_sources(2, family), _arc(2), [math.pi / 0.6])
 
@@ -163,8 +164,9 @@ def spherical(*, family: Family = "log-gamma") -> MixedSources:
 
     Example:
         >>> from coframe.problems import spherical
-        >>> [round(x, 3) for x in spherical().mixing.forward(jnp.zeros(3)).tolist()]
-        [3.0, 0.0, 0.0]
+        >>> radial = spherical().directions(jnp.array([3.0, 4.0, 0.0]))[:, 2]
+        >>> np.allclose(radial, [0.6, 0.8, 0.0], atol=1e-5)
+        True
     """
     units = Affine(jnp.diag(jnp.array([0.4, 0.4, 0.3])), jnp.array([0, 0, math.log(3)]))
     limits = [math.pi / 0.4, math.pi / 2 / 0.4]

@@ -131,13 +131,7 @@ class Placed(AbstractAxialProblem):
 
 @final
 class Mixture(AbstractProblem):
-    """An equal mixture of problems whose densities are normalised.
-
-    Example:
-        >>> from coframe.problems import Banana, Funnel, Mixture
-        >>> Mixture(Funnel(2), Banana()).sample(jax.random.key(0), 5).shape
-        (5, 2)
-    """
+    """An equal mixture of problems whose densities are normalised."""
 
     components: tuple[AbstractProblem, ...]
 
@@ -167,6 +161,8 @@ class Mixture(AbstractProblem):
 
 def rotated_funnel(dimension: int, *, key: PRNGKeyArray, scale: float = 3.0) -> Placed:
     """Neal's funnel under a uniformly random orthogonal map: Cunningham's benchmark.
+
+    Along the unit vector `axis`, v ~ N(0, scale²). Given v, the other coordinates are N(0, eᵛ).
 
     Example:
         >>> from coframe.problems import rotated_funnel

@@ -69,6 +69,7 @@ class Reflections(AbstractMap):
 
 
 def _reflect(x: Point, normals: Float[Array, "k n"]) -> Point:
+    # Not the frames' own reflections: a known answer shares no code with what it tests.
     for normal in normals:
         x = x - 2 * normal * jnp.sum(normal * x) / jnp.sum(normal**2)
     return x
