@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import jax.random as jr
 import numpy as np
 
@@ -13,11 +12,3 @@ def test_batched_jacobians_are_right():
     points = problem.sample(jr.key(5), 500)
     frames = np.asarray(compiled(lambda x: jax.vmap(problem.directions)(x))(points))
     assert np.abs(frames.swapaxes(1, 2) @ frames - np.eye(10)).max() < 1e-4
-
-
-def test_it_works_inside_other_transformations():
-    square = compiled(lambda x, *, power: jnp.sum(x**power))
-    x = jnp.arange(3.0)
-    assert jax.jit(lambda x: square(x, power=2))(x) == 5
-    np.testing.assert_allclose(jax.grad(lambda x: square(x, power=2))(x), 2 * x)
-    np.testing.assert_allclose(jax.vmap(lambda x: square(x, power=2))(x), x**2)

@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 
 import equinox as eqx
 import jax
-from jax.core import Tracer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,7 +32,10 @@ def _options() -> dict[str, Any]:
 
 
 def compiled(function: Function) -> Function:
-    """`equinox.filter_jit`, with the precision and the options above."""
+    """`equinox.filter_jit`, with the precision and the options above.
+
+    XLA takes options only for a whole program, so the result cannot be called under another `jit`.
+    """
 
     @functools.wraps(function)
     def precise(*args: Any, **kwargs: Any) -> Any:
@@ -42,14 +44,12 @@ def compiled(function: Function) -> Function:
             return function(*args, **kwargs)
 
     @functools.cache
-    def jitted(outermost: bool) -> Callable[..., Any]:
-        jit: Any = eqx.filter_jit
-        return jit(precise, compiler_options=_options()) if outermost else jit(precise)
+    def jitted() -> Callable[..., Any]:
+        # Finding the options starts JAX's backend, which an import must not do.
+        return cast(Any, eqx.filter_jit)(precise, compiler_options=_options())
 
     @functools.wraps(precise)
     def call(*args: Any, **kwargs: Any) -> Any:
-        # Only the outermost call may set options. Inside `jit`, even a constant is traced.
-        leaves = jax.tree.leaves((args, kwargs, jax.lax.iota("int32", 1)))
-        return jitted(not any(isinstance(leaf, Tracer) for leaf in leaves))(*args, **kwargs)
+        return jitted()(*args, **kwargs)
 
     return cast(Function, call)

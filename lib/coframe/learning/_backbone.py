@@ -14,9 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from ..frames import orthonormalise
-
-Vector = Float[Array, " n"]
+from ..frames import Vector, orthonormalise
 
 # A flare, or a difference between two, counts from this rate: 15% more spread for each width.
 LEAST_RATE = 0.15

@@ -12,8 +12,8 @@ import numpy as np
 from jax.scipy.sparse.linalg import gmres
 from jaxtyping import Array, Bool
 
+from ..frames import Vector
 from ..geometry import line_integral, try_flow
-from ._backbone import Vector
 from ._chunks import map_points
 from ._field import FrameField
 from ._statistics import spread

@@ -10,8 +10,9 @@ import jax.random as jr
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .. import frames
+from ..frames import Vector
 from ..geometry import derivative
-from ._backbone import AbstractBackbone, Backbone, Vector
+from ._backbone import AbstractBackbone, Backbone
 from ._config import FitConfig
 
 FrameNetwork = frames.QRFrame | frames.HouseholderFrame

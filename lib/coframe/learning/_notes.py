@@ -27,7 +27,8 @@ def notes(
         if asked.frame == "auto":
             said.append(
                 f"frame='auto' chose reflections because there are over {DENSE_LIMIT} columns. "
-                "For more directions, raise `reflections`, set frame='qr', or use fewer columns."
+                "For more directions use fewer columns or, in Python, a `FitConfig` with more "
+                "`reflections` or frame='qr'."
             )
     if score is not None and score.steps:
         said.append(

@@ -40,9 +40,8 @@ def residuals(
         return frames.integrability_loss(local), frames.independence_loss(local)
     if losses == "signs":
         return frames.sign_estimates(local, keys[0], emphasis)
-    return frames.integrability_estimate(local, keys[0]), frames.independence_estimate(
-        local, keys[1]
-    )
+    integrability = frames.integrability_estimate(local, keys[0])
+    return integrability, frames.independence_estimate(local, keys[1])
 
 
 @final

@@ -7,8 +7,7 @@ import jax.random as jr
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from ..frames import sign_estimates
-from ._backbone import Vector
+from ..frames import Vector, sign_estimates
 from ._chunks import map_points
 from ._field import FrameField
 from ._parts import Part
@@ -47,6 +46,7 @@ def held_out_residuals(
         finite = np.isfinite(losses).all(axis=1)
         return losses[finite], slopes[finite]
 
+    # Only the slopes are needed here, but one program for both passes compiles only once.
     _, slopes = evaluate(widths)
     if len(slopes) == 0:
         return Residuals(np.inf, np.inf)

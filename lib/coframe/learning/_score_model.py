@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .._compile import compiled
-from ..frames import Perceptron, denoising_loss
-from ._backbone import AbstractBackbone, Vector, soften
+from ..frames import Perceptron, Vector, denoising_loss
+from ._backbone import AbstractBackbone, soften
 from ._chunks import map_points
 from ._config import FitConfig
 from ._loop import AbstractObjective, Run, train

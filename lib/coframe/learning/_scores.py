@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ._backbone import Vector
+from ..frames import Vector
 from ._chunks import map_points
 from ._loop import stack
 

@@ -12,7 +12,8 @@ from jax.scipy.special import gammaln, logsumexp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .._compile import compiled
-from ._backbone import LEAST_RATE, AbstractBackbone, Adjustment, Backbone, Identity, Vector
+from ..frames import Vector
+from ._backbone import LEAST_RATE, AbstractBackbone, Adjustment, Backbone, Identity
 from ._chunks import map_points
 from ._config import FitConfig, has_backbone
 from ._guesses import guesses, principal, whitened

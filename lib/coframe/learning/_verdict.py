@@ -9,7 +9,8 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from ._backbone import LEAST_RATE, Backbone, Vector
+from ..frames import Vector
+from ._backbone import LEAST_RATE, Backbone
 from ._chunks import map_points
 from ._config import FitConfig
 from ._field import FrameField
