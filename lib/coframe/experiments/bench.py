@@ -62,9 +62,9 @@ def bench(
     return pd.DataFrame(rows).drop(columns=["versions", "device"])
 
 
-def stored() -> pd.DataFrame:
-    """The rows that ship with the package."""
-    return pd.read_csv(SHIPPED / "bench.csv")
+def stored(*, gpu: bool = False) -> pd.DataFrame:
+    """The rows that ship with the package, from a CPU or from a GPU."""
+    return pd.read_csv(SHIPPED / ("bench-gpu.csv" if gpu else "bench.csv"))
 
 
 def jobs(sizes: list[int]) -> list[Job]:
