@@ -48,7 +48,7 @@ def exact(mixing, latents, names, *, logged=(), identified=None, judged=None):
     return model, summarise(model, samples, latents), latents
 
 
-def funnel(names=NAMES, *, mu_scale=1.0, sign=1, **verdicts):
+def funnel(names=NAMES, *, mu_scale=1.0, sign=1, **options):
     """theta = mu + tau * eta, with latents (± log tau, mu, eta)."""
 
     def mixing(z):
@@ -56,7 +56,7 @@ def funnel(names=NAMES, *, mu_scale=1.0, sign=1, **verdicts):
         return np.hstack([mu + np.exp(log_tau) * z[:, 2:], mu, log_tau])
 
     latents = np.random.default_rng(0).normal(size=(4000, 5))
-    return exact(mixing, latents, names, logged=names[-1:], **verdicts)
+    return exact(mixing, latents, names, **{"logged": names[-1:]} | options)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -121,7 +121,23 @@ def test_a_funnel_that_is_no_column_needs_an_identified_direction():
 
 def test_a_funnel_is_not_ruled_out_by_a_few_directions():
     few = [False, True, False, False, False]
-    assert "Only 1 of the 5 were examined" in findings(funnel(identified=few, judged=few)[1])[0]
+    _, summary, _ = funnel(identified=few, judged=few, logged=())
+    assert "Only 1 of the 5 were examined" in findings(summary)[0]
+
+
+def test_a_logged_scale_is_tried_where_a_few_directions_miss_it():
+    few = [False, True, False, False, False]
+    first, _ = findings(funnel(identified=few, judged=few)[1])
+    assert first.startswith("log tau sets the spread of theta")
+    assert "measured on the columns themselves" in first
+    _, innocent, _ = exact(
+        lambda z: z,
+        np.random.default_rng(0).gumbel(size=(4000, 5)),
+        NAMES,
+        logged=NAMES,
+        judged=few,
+    )
+    assert findings(innocent)[0].startswith("No direction")
 
 
 def test_doubt_is_passed_on():

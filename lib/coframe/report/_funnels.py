@@ -10,6 +10,8 @@ from ._summary import Direction, Spreads, Summary, spreads_along
 NOTABLE = 1.5
 # A column is tried as the cause of a direction's change from this rank correlation on.
 _RELATED = 0.4
+# Trying a column costs a regression on all the others.
+_MOST_SCALES = 10
 
 
 class Change(NamedTuple):
@@ -28,7 +30,7 @@ class Funnel(NamedTuple):
     """A change of spread along a column of the data or, if `column` is None, along a direction.
 
     Attributes:
-        direction: The direction along which the change was found.
+        direction: The direction along which the change was found, or the nearest to its column.
         others_fixed: Whether it shows only with the other columns held fixed.
     """
 
@@ -61,11 +63,14 @@ def funnels(summary: Summary, most: int = 3) -> list[Funnel]:
 
     The frame proposes them, since a column alone would also see a funnel in a straight mixture of
     skewed sources. One that can be read off a column holds whether or not the frame is right.
-    Any other needs an identified direction.
+    Any other needs an identified direction. A frame that turns only a few directions can miss a
+    funnel altogether, so the logged columns, which are usually scales, are then tried too.
     """
     proposed = [_funnel(summary, d, None, d.spreads) for d in summary.directions]
     strongest = sorted(filter(None, proposed), key=lambda funnel: -funnel.strength)[: 2 * most]
     traced = [_traced(summary, funnel) for funnel in strongest]
+    if len(summary.directions) < len(summary.labels):
+        traced += filter(None, (_along_column(summary, i) for i in summary.logged[:_MOST_SCALES]))
     kept: list[Funnel] = []
     for funnel in sorted(traced, key=_rank, reverse=True):
         told = {i for earlier in kept for i in (*earlier.change.columns, earlier.column)}
@@ -82,6 +87,12 @@ def _funnel(
         if found := changes(summary, ratios):
             return Funnel(direction, column, spreads, found[0], others_fixed)
     return None
+
+
+def _along_column(summary: Summary, column: int) -> Funnel | None:
+    nearest = max(summary.directions, key=lambda direction: abs(direction.correlations[column]))
+    spreads = spreads_along(summary.values[:, column], summary.values)
+    return _funnel(summary, nearest, column, spreads)
 
 
 def _traced(summary: Summary, funnel: Funnel) -> Funnel:

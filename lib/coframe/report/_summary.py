@@ -68,10 +68,12 @@ class Summary:
     Attributes:
         labels: The columns' names, such as "log tau".
         groups: The columns of each vector, by its label. A scalar is a vector of one.
+        logged: The columns whose logarithm was taken.
     """
 
     labels: tuple[str, ...]
     groups: dict[str, list[int]]
+    logged: list[int]
     values: Float[np.ndarray, "rows n"]
     directions: tuple[Direction, ...]
 
@@ -110,7 +112,7 @@ def summarise(model: "Model", samples: Samples, coordinates: np.ndarray) -> Summ
         for k, i in enumerate(judged)
     )
     labels = tuple(prefix + name for prefix, name in zip(prefixes, samples.names, strict=True))
-    return Summary(labels, groups, values, tuple(directions))
+    return Summary(labels, groups, logged, values, tuple(directions))
 
 
 def spreads_along(coordinate: np.ndarray, values: np.ndarray) -> Spreads:

@@ -25,7 +25,8 @@ def findings(summary: Summary) -> list[str]:
     if len(summary.directions) < total:
         nothing += (
             f" Only {len(summary.directions)} of the {total} were examined, so there may still be "
-            "a funnel: fit fewer columns, such as a scale and some of what it scales."
+            "a funnel: take the logarithm of each scale, or fit fewer columns, such as a scale and "
+            "some of what it scales."
         )
     return [*(sentences or [nothing]), verdict]
 
