@@ -56,4 +56,4 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
     nitpicky: true
-    proof_title_format: ": %t"
+    proof_title_format: "· %t"

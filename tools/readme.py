@@ -4,6 +4,7 @@ In the README, `<!--NAME-->text<!---->` holds what some chapter gave to `plots.q
 """
 
 import re
+from ast import literal_eval
 from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,7 +42,7 @@ def filled(text: str) -> str:
         name, values = match[1], quotes.get(match[1], [])
         if len(values) != 1:
             raise ValueError(f"The README needs one chapter to quote {name}; {len(values)} do.")
-        return f"<!--{name}-->{values[0]}<!---->"
+        return f"<!--{name}-->{literal_eval(values[0])}<!---->"
 
     return re.sub(r"<!--([\w-]+)-->.*?<!---->", fill, text)
 

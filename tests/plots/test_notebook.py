@@ -1,3 +1,4 @@
+from ast import literal_eval
 from io import BytesIO
 
 import matplotlib.pyplot as plt
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from coframe import plots
+from coframe import frames, plots
 
 
 def bar(height, ax):
@@ -38,3 +39,17 @@ def test_source_shows_each_function():
     listing = plots.source(bar, plots.panels)._repr_markdown_()
     assert listing.startswith("````python\ndef bar(height, ax):")
     assert "\n\ndef panels(" in listing
+
+
+def test_source_keeps_the_formula_and_drops_the_example():
+    code = plots.source(frames.score_loss, frames.integrability_loss).code
+    assert code.count("return jnp.sum(") == 2 and "equation 5" in code
+    assert ">>>" not in code
+    compile(code, "listing", "exec")
+
+
+def test_a_quoted_number_keeps_its_last_zero(monkeypatch):
+    display, shown = pytest.importorskip("IPython.display"), []
+    monkeypatch.setattr(display, "display", lambda data, **_: shown.extend(data.values()))
+    plots.quote("share", 0.7, ".2f")
+    assert list(map(literal_eval, shown)) == ["0.70"]

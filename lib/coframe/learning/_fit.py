@@ -67,7 +67,8 @@ def fit(
 
     Example:
         >>> quick = coframe.FitConfig(steps=300, score_steps=500, restarts=1)
-        >>> coframe.fit(samples, key=jax.random.key(0), config=quick).transform(samples[:3]).shape
+        >>> fitted = coframe.fit(samples, key=jax.random.key(0), config=quick)
+        >>> fitted.transform(samples[:3]).shape
         (3, 2)
     """
     return _fit(prepare(samples, log_density, key, config, log, progress), None)

@@ -1,6 +1,7 @@
 """What a chapter shows besides figures: the library's source, and numbers for its prose."""
 
 import inspect
+import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,8 +21,12 @@ class Listing:
 
 
 def source(*functions: Callable[..., object]) -> Listing:
-    """The installed source of functions or classes, so that a chapter never shows a stale copy."""
-    return Listing("\n\n".join(textwrap.dedent(inspect.getsource(f)) for f in functions))
+    """The installed source of functions or classes, so that a chapter never shows a stale copy.
+
+    The docstrings' examples are left out.
+    """
+    code = "\n\n".join(textwrap.dedent(inspect.getsource(f)) for f in functions)
+    return Listing(re.sub(r'\n\n *Example:\n.*?(?=\n *""")', "", code, flags=re.DOTALL))
 
 
 def quote(name: str, value: object, spec: str = "") -> None:
@@ -33,7 +38,8 @@ def quote(name: str, value: object, spec: str = "") -> None:
 
     prefix = "application/papermill.record/"
     display(
-        {f"{prefix}text/plain": format(value, spec)},
+        # The book reads this as a Python literal, so without quotes 0.70 would show as 0.7.
+        {f"{prefix}text/plain": repr(format(value, spec))},
         raw=True,
         metadata={"scrapbook": {"name": name, "mime_prefix": prefix}},
     )
