@@ -67,6 +67,23 @@ def stored(*, gpu: bool = False) -> pd.DataFrame:
     return pd.read_csv(SHIPPED / ("bench-gpu.csv" if gpu else "bench.csv"))
 
 
+def medians(rows: pd.DataFrame) -> pd.DataFrame:
+    """Medians over the seeds, by method and dimension. A missed goal counts as infinitely slow."""
+    groups = _usual(rows).fillna({"goal_s": np.inf}).groupby(["method", "dimension"])
+    return pd.DataFrame(groups.median(numeric_only=True)).assign(seeds=groups.size())
+
+
+def alignments(rows: pd.DataFrame) -> pd.DataFrame:
+    """The final alignment of each of our runs: a row for each dimension, a column for each seed."""
+    ours = _usual(rows).query("method == 'ours'")
+    return ours.pivot(index="dimension", columns="seed", values="alignment")
+
+
+def _usual(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the run that measures what more samples cost."""
+    return rows.loc[rows["samples"] == _SAMPLES]
+
+
 def jobs(sizes: list[int]) -> list[Job]:
     chosen = []
     for n in sizes:
