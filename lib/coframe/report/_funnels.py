@@ -1,5 +1,6 @@
 """Which columns' spread changes along a direction, and which column is behind it."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,8 @@ def changes(summary: Summary, ratios: np.ndarray) -> list[Change]:
     return sorted(found, key=lambda change: -len(change.columns) * np.log(change.factor))
 
 
-def funnels(summary: Summary, most: int = 3) -> list[Funnel]:
+@functools.lru_cache(maxsize=1)  # The words, the figures and the terminal all ask.
+def funnels(summary: Summary, most: int = 3) -> tuple[Funnel, ...]:
     """The strongest funnels, each about other columns than those before it.
 
     The frame proposes them, since a column alone would also see a funnel in a straight mixture of
@@ -77,7 +79,7 @@ def funnels(summary: Summary, most: int = 3) -> list[Funnel]:
         trusted = funnel.column is not None or funnel.direction.identified
         if trusted and told.isdisjoint(funnel.change.columns):
             kept.append(funnel)
-    return kept[:most]
+    return tuple(kept[:most])
 
 
 def _funnel(
