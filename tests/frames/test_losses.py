@@ -165,3 +165,21 @@ def test_the_score_loss_vanishes_only_at_the_scale_that_flattens_the_density():
     assert frames.score_loss(lambda x: -log_density(x) / 4, score, x) < 1e-25
     wrong = frames.score_loss(lambda x: log_density(x) / 4, score, x)
     assert wrong == pytest.approx(4 * jnp.sum(score(x) ** 2))
+
+
+def test_the_losses_have_the_values_worked_out_by_hand():
+    # The axes, with λ = exp(x₁), on the density log p = x₁x₂ − 2x₁.
+    x, log_scale = jnp.array([3.0, 4.0]), lambda x: x[0]
+    score = jax.grad(lambda x: x[0] * x[1] - 2 * x[0])
+    local = frames.linearise(lambda x: jnp.eye(2), log_scale, score, x)
+    assert frames.integrability_residual(local)[0, 1].tolist() == [0, 1]
+    assert frames.latent_hessian(local).tolist() == [[4, 4], [1, 0]]
+    assert (frames.integrability_loss(local), frames.independence_loss(local)) == (1, 17)
+    assert frames.score_loss(log_scale, score, x) == 25
+
+    def mean(estimate):
+        return jax.jit(jax.vmap(lambda key: estimate(local, key)))(keys).mean()
+
+    keys = jr.split(jr.key(0), 100_000)
+    assert abs(mean(frames.integrability_estimate) - 1) < 0.05
+    assert abs(mean(frames.independence_estimate) - 17) < 1

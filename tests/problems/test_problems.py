@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from coframe import problems
+from coframe.problems._maps import Inversion
 
 KEY = jr.key(0)
 BUILD = {
@@ -139,3 +140,11 @@ def test_seeds_share_one_compiled_function():
 def test_bad_parameters_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_the_curved_mixings_take_known_points_to_known_places():
+    for problem, place in (problems.polar(), [3, 0]), (problems.spherical(), [3, 0, 0]):
+        np.testing.assert_allclose(problem.mixing.forward(jnp.zeros(len(place))), place, atol=5e-4)
+    inversion = Inversion(centre=jnp.array([4.0, 0.0]), radius=jnp.array(4.0))
+    mixed = problems.MixedSources(problems.independent_sources(2, "logistic"), inversion)
+    assert mixed.latents(jnp.array([-8.0, 0.0])).tolist() == [2, 0]
